@@ -11,19 +11,12 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	_ "skex/cmd/skex/internal/warm"
 )
 
 func main() {
-	growStack(0)
 	os.Exit(execute(os.Args[1:]))
-}
-
-// growStack grows the stack while it is shallow. Each later doubling would read the tables of every caller from a cold binary.
-//
-//go:noinline
-func growStack(index int) byte {
-	var room [24 << 10]byte
-	return room[index]
 }
 
 func execute(args []string) int {
