@@ -17,7 +17,7 @@ func preparedFor(script Script, file *File) (store.Entry, error) {
 	if script.NoPackages {
 		return store.Entry{}, nil
 	}
-	entry := store.LoadIndex(script.Skill).Scripts[cmp.Or(script.Key(), store.Library)]
+	entry := store.LoadEntry(script.Skill, cmp.Or(script.Key(), store.Library))
 	if script.Key() != "" && len(entry.Environments) > 0 && entry.Declared != file.Declared(script.Skill, entry.Files) {
 		return entry, (&Launch{script: script}).prepareAgain("its declared dependencies have changed since it was prepared")
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tidwall/gjson"
+
 	"skex/internal/atomicfile"
 )
 
@@ -67,6 +69,27 @@ func LoadIndex(skill string) *Index {
 		return index
 	}
 	return &Index{Version: indexVersion, Skill: skill, Scripts: map[string]Entry{}}
+}
+
+// LoadEntry returns one script's part of [LoadIndex]. It decodes no other, since every call waits for it.
+func LoadEntry(skill, script string) (entry Entry) {
+	data, _ := os.ReadFile(IndexPath(skill))
+	index := gjson.ParseBytes(data)
+	if !gjson.ValidBytes(data) || index.Get("version").Int() != indexVersion || index.Get("skill").Str != skill {
+		return entry
+	}
+	found := index.Get("scripts." + gjson.Escape(script))
+	for ecosystem, environment := range found.Get("environments").Map() {
+		if entry.Environments == nil {
+			entry.Environments = map[Ecosystem]Environment{}
+		}
+		entry.Environments[Ecosystem(ecosystem)] = Environment{Key: environment.Get("key").Str, Set: environment.Get("set").Str}
+	}
+	for _, file := range found.Get("files").Array() {
+		entry.Files = append(entry.Files, file.Str)
+	}
+	entry.Declared = found.Get("declared").Str
+	return entry
 }
 
 func readIndex(path string) *Index {
