@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -22,19 +23,26 @@ func (r *request) refuseWrite(path string) verdict {
 }
 
 func (r *request) open(path pathArgument, flags int, mode uint32) verdict {
+	text, _ := r.text(path.address) // One that cannot be read is empty, and so cannot be located.
+	listsFolder := flags&(writingOpen|unix.O_PATH|unix.O_DIRECTORY) == unix.O_DIRECTORY
+	if listsFolder && filepath.IsAbs(text) {
+		// Most of these need no locating, and neither answer gives anything away if the path has a link in it.
+		if spelled := filepath.Clean(text); r.isOnlyPassable(spelled) {
+			return r.openStandIn(flags)
+		} else if len(r.access.Write) == 0 && r.access.CanRead(spelled) {
+			return proceed
+		}
+	}
 	exclusive := flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL
-	found, err := r.locate(path, flags&unix.O_NOFOLLOW == 0 && !exclusive)
+	found, err := r.locateText(path.folder, text, flags&unix.O_NOFOLLOW == 0 && !exclusive)
 	switch {
 	case flags&unix.O_TRUNC != 0 && flags&(unix.O_WRONLY|unix.O_RDWR) == 0, flags&unix.O_ACCMODE == unix.O_ACCMODE:
 		// Landlock does not see these as writing on every kernel.
 		return fail(unix.EINVAL)
 	case err != nil || flags&unix.O_PATH != 0 || found.slash && flags&unix.O_CREAT != 0:
 		return proceed
-	case flags&writingOpen == 0 && flags&unix.O_DIRECTORY != 0 && r.isOnlyPassable(found.path):
-		if standIn, err := r.locateText(unix.AT_FDCWD, r.access.TempDir, false); err == nil {
-			return r.openFor(standIn, flags, 0)
-		}
-		return proceed
+	case listsFolder && r.isOnlyPassable(found.path):
+		return r.openStandIn(flags)
 	case flags&writingOpen == 0:
 		mayLackRule := found.redirected || paths.WithinAny(found.path, r.access.Write)
 		if !mayLackRule || !r.access.CanRead(found.path) || IsSystemSecret(found.path) || found.kind() == unix.S_IFIFO {
@@ -57,10 +65,19 @@ func (r *request) open(path pathArgument, flags int, mode uint32) verdict {
 	return r.openFor(found, flags, r.creationMode(mode))
 }
 
-// isOnlyPassable reports whether path is an unreadable folder on the way to a passable one. The call's temporary folder stands in for it.
+// isOnlyPassable reports whether path is an unreadable folder on the way to a passable one.
 func (r *request) isOnlyPassable(path string) bool {
 	return !r.access.CanRead(path) && !paths.WithinAny(path, systemFolders) &&
 		slices.ContainsFunc(r.access.Passable, func(below string) bool { return paths.Within(below, path) })
+}
+
+// openStandIn hands the program its temporary folder in place of the one that it asked for.
+func (r *request) openStandIn(flags int) verdict {
+	folder, err := r.openInRoot(r.access.TempDir, unix.O_DIRECTORY|unix.O_NOFOLLOW)
+	if err != nil {
+		return proceed
+	}
+	return r.openFor(entry{folder: folder, name: "."}, flags, 0)
 }
 
 func (r *request) refuseOpen(found entry, flags int) verdict {
