@@ -139,6 +139,7 @@ func (c *call) plan(ctx context.Context, cell *cell) (err error) {
 		return err
 	}
 	cell.spec.Args, cell.spec.Env = cell.launch.Args, c.environment(cell)
+	cell.spec.Fleeting = append([]string{cell.scratch.Temp}, cell.launch.Made...)
 	if cell.drafts != nil {
 		cell.spec.DryRunDir = cell.drafts.Temp
 	}

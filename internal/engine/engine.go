@@ -58,6 +58,8 @@ type Launch struct {
 	Env []string
 	// Read holds the real paths, other than the system's, that must be readable.
 	Read []string
+	// Made holds the folders and links that were put in the script's Scratch.
+	Made []string
 	// OpensAncestors says that the interpreter opens each folder above the files it loads, and goes wrong if it cannot.
 	// It need not see what is in them.
 	OpensAncestors bool

@@ -3,9 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -176,78 +173,6 @@ func globalModules(node *interpreter.Interpreter) string {
 func (f *File) mayImport() bool {
 	return slices.ContainsFunc([]string{"import", "export ", `"./`, `'./`, `"../`, `'../`, "__dirname", "child_process"},
 		func(word string) bool { return bytes.Contains(f.Text, []byte(word)) })
-}
-
-// The files that prepare leaves in a Deno environment for calls.
-const (
-	DenoConfig    = "deno.json"
-	DenoVariables = "registries"
-)
-
-func (b *builder) deno(ctx context.Context) error {
-	dir, err := b.environment(store.Deno)
-	if err != nil {
-		return err
-	}
-	deno, err := b.finder.Find(ctx, Deno)
-	if err != nil {
-		return err
-	}
-	b.use(deno)
-	b.set("DENO_DIR", denoDir(b.script.Scratch, b.script.Home, dir))
-	if dir == "" || !paths.Exists(filepath.Join(dir, "remote")) {
-		// No compiled package is there to be read, and what Deno wrote would be thrown away.
-		b.set("DENO_EMIT_CACHE_MODE", "disable")
-	}
-	b.set("DENO_NO_UPDATE_CHECK", "1")
-	b.set("DENO_NO_PACKAGE_JSON", "1")
-	b.set("NO_COLOR", "1")
-	// The sandbox decides what the script may touch, so Deno's own permissions would only ask twice.
-	b.Args = []string{deno.Path, "run", "--allow-all", "--cached-only", "--no-code-cache", "--node-modules-dir=none"}
-	if dir == "" {
-		b.Args = append(b.Args, "--no-config", "--no-lock")
-	} else {
-		variables, _ := os.ReadFile(filepath.Join(dir, DenoVariables))
-		b.Env = append(b.Env, strings.Fields(string(variables))...)
-		b.Args = append(b.Args, "--config", filepath.Join(dir, DenoConfig))
-	}
-	for _, flag := range b.file.shebangArgs(Deno) {
-		if strings.HasPrefix(flag, "--unstable") || strings.HasPrefix(flag, "--ext=") {
-			b.Args = append(b.Args, flag)
-		}
-	}
-	b.Args = append(b.Args, b.script.Path)
-	return nil
-}
-
-// denoDir returns a DENO_DIR for one call. Deno runs what it finds there, so no code in it outlasts the call.
-func denoDir(scratch, home, environment string) string {
-	if scratch == "" {
-		return environment
-	}
-	// localStorage and Deno KV live in location_data, which therefore leads to the script's home.
-	const lasting = "location_data"
-	kept := filepath.Join(home, ".deno_data")
-	isLinked := home != "" && os.Symlink(kept, filepath.Join(scratch, lasting)) == nil
-	if isLinked {
-		_ = os.Mkdir(kept, 0o700)
-	}
-	// These hold only the names that each module imports and exports. Keeping them saves parsing every package again.
-	for _, name := range []string{"dep_analysis_cache_v2", "node_analysis_cache_v2"} {
-		if database := filepath.Join(scratch, name); !isLinked || os.Symlink(filepath.Join(lasting, name), database) != nil {
-			// With a folder in its place Deno keeps it in memory, which is quicker than making one to throw away.
-			_ = os.Mkdir(database, 0o700)
-		}
-	}
-	for _, name := range []string{"npm", "remote", "gen/https", "gen/http"} {
-		if target, link := filepath.Join(environment, name), filepath.Join(scratch, name); environment != "" && paths.Exists(target) {
-			_ = os.MkdirAll(filepath.Dir(link), 0o700)
-			if err := os.Symlink(target, link); err != nil && !errors.Is(err, fs.ErrExist) {
-				return environment
-			}
-		}
-	}
-	return scratch
 }
 
 func (b *builder) bun(ctx context.Context) error {

@@ -77,10 +77,8 @@ func startIn(mode Mode, spec *Spec, streams stdio, complete func() error) (tree,
 		rules := planRules(spec, layout)
 		rules.addInKeeper(&plan.Keeper, layout.replaced())
 		layout.mountTemp(&plan.Keeper)
-		// A folder's blocks are freed when its last user leaves, and that can wait for the disk. Nobody waits for the keeper.
-		plan.Keeper.Try(0, unix.SYS_CHDIR, spec.Access.TempDir)
 
-		plan.Args, plan.Env = spec.Args, spec.Env
+		plan.Args, plan.Env, plan.Held = spec.Args, spec.Env, spec.Fleeting
 		limitResources(&plan.Program, spec.Limits)
 		dropPrivileges(&plan.Program)
 		plan.Filter, plan.FilterFlags = newFilter(spec, mode, rules.opensForReading), filterFlags()

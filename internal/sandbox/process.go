@@ -40,7 +40,7 @@ func Run(ctx context.Context, spec *Spec, stdin io.Reader, stdout, stderr io.Wri
 // Start starts the program in its sandbox. What the machine cannot enforce is an error, and then nothing has run.
 func Start(spec *Spec) (*Process, error) { return StartOutline(spec, func() error { return nil }) }
 
-// StartOutline is Start for a Spec that still lacks Args, Env, DryRunDir and all of Access but Network and Loopback.
+// StartOutline is Start for a Spec that still lacks Args, Env, DryRunDir, Fleeting and all of Access but Network and Loopback.
 // It calls complete once to fill those in, and sets up meanwhile what needs none of them. That error comes before any other.
 func StartOutline(spec *Spec, complete func() error) (*Process, error) {
 	complete = sync.OnceValue(complete)

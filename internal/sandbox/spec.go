@@ -39,6 +39,8 @@ type Spec struct {
 	Limits Limits
 	// DryRunDir, when set, is an empty folder that takes every write in place of the real files.
 	DryRunDir string
+	// Fleeting holds what the caller removes once the program has ended. A mechanism may spare it the wait for the disk.
+	Fleeting []string
 }
 
 // Access lists what a program may touch besides the system's programs and libraries.

@@ -14,9 +14,9 @@ import (
 type image struct {
 	keeperStack, programStack stack
 	// arrange puts the descriptors in their places. Until it is done there is no link to report on.
-	arrange, early, watch []step
-	// keeper and program are set when the caller sends its first byte.
-	keeper, program []step
+	arrange, early []step
+	// These are set when the caller sends its first byte.
+	keeper, program, watch []step
 
 	report  report
 	polled  [2]unix.PollFd

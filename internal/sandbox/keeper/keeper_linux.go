@@ -63,14 +63,13 @@ func Start(plan *Plan, supervise func(listener, keeperPid int)) (*Keeper, error)
 var running sync.Map
 
 func newImage(plan *Plan, link int) *image {
-	arrange, watch := plan.arrange(link), watchSteps()
+	arrange := plan.arrange(link)
 	return &image{
 		arrange:    arrange.list,
 		early:      plan.Early.list,
-		watch:      watch.list,
 		polled:     [2]unix.PollFd{{Fd: signalFD, Events: unix.POLLIN}, {Fd: linkFD, Events: unix.POLLIN}},
 		listing:    &[]byte(ChildrenListing + "\x00")[0],
-		referenced: []any{plan, arrange, watch},
+		referenced: []any{plan, arrange},
 	}
 }
 
@@ -97,7 +96,9 @@ func (k *Keeper) awaitStart(plan *Plan, supervise func(listener, keeperPid int))
 	if err := plan.finishProgram(); err != nil {
 		return &StepError{Purpose: Execute, Errno: unix.EINVAL}
 	}
-	k.image.keeper, k.image.program = plan.Keeper.list, plan.Program.list
+	watch := plan.watch()
+	k.image.keeper, k.image.program, k.image.watch = plan.Keeper.list, plan.Program.list, watch.list
+	k.image.referenced = append(k.image.referenced, watch)
 	k.nudge()
 	if plan.Meanwhile != nil {
 		plan.Meanwhile()

@@ -34,6 +34,9 @@ type Plan struct {
 
 	Args, Env []string
 	Dir       string
+	// Held are paths that the keeper holds open. Freeing a removed file's blocks, which can wait for the disk, falls to
+	// its last user, and nobody waits for the keeper.
+	Held []string
 }
 
 const (
@@ -124,11 +127,14 @@ func listenerMessage() *unix.Msghdr {
 	return message
 }
 
-// watchSteps leaves the keeper with its link and signalFD alone.
-func watchSteps() *Steps {
+// watch leaves the keeper with its link, signalFD and what it holds.
+func (p *Plan) watch() *Steps {
 	steps := &Steps{}
 	steps.Must("", unix.SYS_CLOSE_RANGE, 0, controlFD, 0)
 	steps.Must("", unix.SYS_CLOSE_RANGE, LentFD, math.MaxInt32, 0)
 	steps.Must("", unix.SYS_SIGNALFD4, -1, unsafe.Pointer(new(uint64(1)<<(unix.SIGCHLD-1))), sigsetSize, unix.SFD_NONBLOCK)
+	for _, path := range p.Held {
+		steps.Try(0, unix.SYS_OPENAT, unix.AT_FDCWD, path, unix.O_PATH|unix.O_NOFOLLOW)
+	}
 	return steps
 }
