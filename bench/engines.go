@@ -25,13 +25,19 @@ func (l *lab) engines() []comparison {
 	quiet := *l
 	quiet.env = slices.Concat(l.env, []string{"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DENO_NO_UPDATE_CHECK=1", "DO_NOT_TRACK=1", "NPM_CONFIG_UPDATE_NOTIFIER=false"})
 	prepared := sync.OnceValue(func() error { return quiet.installPackages(skill, plain) })
-	compare := func(name, script string, rounds int, setUp func() error, interpreter ...string) comparison {
+	compareIn := func(caller *lab, name, script string, rounds int, setUp func() error, interpreter ...string) comparison {
 		bare := quiet.command(nil, append(interpreter, filepath.Join(plain, "scripts", script))...)
 		return comparison{name: "engine, " + name, rounds: rounds, pause: 5 * time.Millisecond, contenders: []contender{
-			{name: "skex", call: after(setUp, l.command(nil, l.binary, "exec", filepath.Join(skill, "scripts", script)))},
+			{name: "skex", call: after(setUp, caller.command(nil, l.binary, "exec", filepath.Join(skill, "scripts", script)))},
 			{name: "bare start", call: bare, verdict: added},
 		}}
 	}
+	compare := func(name, script string, rounds int, setUp func() error, interpreter ...string) comparison {
+		return compareIn(l, name, script, rounds, setUp, interpreter...)
+	}
+	oldBun, withOldBun := filepath.Join(l.dir, "old", "bun"), *l
+	withOldBun.env = append(slices.Clip(l.env), "PATH="+filepath.Dir(oldBun)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	linked := sync.OnceValue(after(prepared, func() error { return linkProgram("bun13", oldBun) }))
 	python, wazero := filepath.Join(plain, ".venv", "bin", "python"), filepath.Join(l.dir, "wazero")
 	deno := []string{"deno", "run", "--allow-all", "--no-config", "--node-modules-dir=none"}
 	built := after(prepared, func() error { return buildWasm(wazero, skill, plain) })
@@ -47,6 +53,8 @@ func (l *lab) engines() []comparison {
 		compare("Deno with a package", "package-deno.ts", 200, prepared, deno...),
 		compare("Bun", "empty-bun.ts", 200, prepared, "bun", "run"),
 		compare("Bun with a package", "package-bun.ts", 200, prepared, "bun", "run"),
+		compareIn(&withOldBun, "Bun 1.3", "empty-bun.ts", 200, linked, oldBun, "run"),
+		compareIn(&withOldBun, "Bun 1.3 with a package", "package-bun.ts", 200, linked, oldBun, "run"),
 		compare("Ruby", "empty.rb", 200, prepared, "ruby"),
 		compare("PowerShell", "empty.ps1", 60, prepared, "pwsh", "-NoProfile", "-NonInteractive", "-File"),
 		compare("WebAssembly", "empty.wasm", 100, built, wazero, "run", "-cachedir", wazero+"-cache"),
@@ -79,6 +87,12 @@ func (l *lab) installPackages(skill, plain string) error {
 		}
 	}
 	return nil
+}
+
+// linkProgram gives a program on PATH another name, in a new folder.
+func linkProgram(name, link string) error {
+	program, err := exec.LookPath(name)
+	return cmp.Or(err, os.Mkdir(filepath.Dir(link), 0o700), os.Symlink(program, link))
 }
 
 // buildWasm builds an empty Go program for each skill, and the command of the wazero release that skex embeds.
