@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"skex/internal/engine"
@@ -67,7 +68,7 @@ func (c *call) start(ctx context.Context, cell *cell) (err error) {
 	}
 	cell.spec = c.outline(cell)
 	cell.spec.Stdin, _ = c.stdin.(*os.File)
-	cell.process, err = sandbox.StartOutline(cell.spec, func() error {
+	complete := sync.OnceValue(func() error {
 		if err := c.furnish(cell); err != nil {
 			return err
 		}
@@ -79,6 +80,11 @@ func (c *call) start(ctx context.Context, cell *cell) (err error) {
 		}
 		return nil
 	})
+	// This is most likely WebAssembly, so the sandbox would be begun for nothing.
+	if filepath.Ext(c.script) == ".wasm" && complete() != nil {
+		return complete()
+	}
+	cell.process, err = sandbox.StartOutline(cell.spec, complete)
 	return err
 }
 
