@@ -2,13 +2,11 @@ package skex
 
 import (
 	"context"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"skex/internal/engine/doctor"
 	"skex/internal/fault"
+	"skex/internal/parallel"
 	"skex/internal/sandbox"
 )
 
@@ -52,15 +50,10 @@ func (r *Runtime) Doctor(ctx context.Context, skills []string) (*Diagnosis, erro
 	if len(skills) == 0 {
 		diagnosis.Problems = r.Problems()
 	}
-	var examiners errgroup.Group
-	examiners.SetLimit(runtime.NumCPU())
-	for n, each := range found {
-		examiners.Go(func() error {
-			diagnosis.Skills[n] = doctor.Examine(ctx, each, r.workspace, declaredEngines(each.Dir))
-			return ctx.Err()
-		})
-	}
-	if examiners.Wait() != nil {
+	parallel.Each(len(found), func(n int) {
+		diagnosis.Skills[n] = doctor.Examine(ctx, found[n], r.workspace, declaredEngines(found[n].Dir))
+	})
+	if ctx.Err() != nil {
 		return nil, fault.New(fault.Cancelled, "doctor was stopped")
 	}
 	diagnosis.Ready = (diagnosis.Sandbox.Mode != SandboxNone || r.options.Sandbox == SandboxNone) &&
