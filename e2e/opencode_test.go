@@ -59,7 +59,11 @@ func TestOpenCodeRunsASkillsCommandsInTheSandbox(t *testing.T) {
 	for _, command := range append(formCommands(t), f.fillFromTheSkill("moved.txt")) {
 		steps = append(steps, opencode.Bash(command))
 	}
-	f.checkFormFilled(t, host.Run("Fill in the form.", steps...))
+	turn := host.Run("Fill in the form.", steps...)
+	if len(turn.Calls) == 0 || turn.Calls[0].State.Status != "completed" {
+		t.Errorf("the skill was not loaded: %+v", turn)
+	}
+	f.checkFormFilled(t, turn)
 }
 
 func TestOpenCodeAsksTheUser(t *testing.T) {

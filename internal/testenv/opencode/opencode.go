@@ -45,6 +45,7 @@ type Host struct {
 func New(t testing.TB, project string) *Host {
 	t.Helper()
 	testenv.Program(t, "opencode")
+	testenv.Program(t, "rg") // Its skill tool would download one.
 	return &Host{Home: testenv.Dir(t), Project: project, Model: scripted.New(t), t: t}
 }
 
